@@ -1,0 +1,179 @@
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// lineError is a fault at a line of the file being read.
+type lineError struct {
+	line  int
+	cause string
+}
+
+func (e lineError) Error() string { return fmt.Sprintf("%d: %s", e.line, e.cause) }
+
+// eachDocument parses data, which is YAML or JSON in UTF-8 or, with a byte order mark, UTF-16.
+func eachDocument(data []byte, visit func(*yaml.Node) error) error {
+	data, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	if err != nil {
+		return lineError{1, err.Error()}
+	}
+	// Files that were joined with cat have a mark each.
+	data = bytes.ReplaceAll(data, []byte("\n\ufeff"), []byte("\n"))
+
+	// JSON is not quite YAML: it has other escapes, and several values may follow each other.
+	var jsonErr error
+	if trimmed := bytes.TrimSpace(data); len(trimmed) > 0 && (trimmed[0] == '{' || trimmed[0] == '[') {
+		if jsonErr = checkJSON(data); jsonErr == nil {
+			return eachJSON(data, visit)
+		}
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	for {
+		var doc yaml.Node
+		switch err := decoder.Decode(&doc); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil && jsonErr != nil:
+			return jsonErr
+		case err != nil:
+			return yamlError(err, guessLine(data, err))
+		}
+		asKubectl(&doc)
+		if err := visit(doc.Content[0]); err != nil {
+			return err
+		}
+	}
+}
+
+var yamlMessage = regexp.MustCompile(`(?s)^yaml: (?:unmarshal errors:\s*)?(?:line (\d+): )?([^\n]*)`)
+
+// yamlError takes the line out of the parser's message, if it has one.
+func yamlError(err error, line int) error {
+	parts := yamlMessage.FindStringSubmatch(err.Error())
+	if parts == nil {
+		return lineError{line, err.Error()}
+	}
+	if given, err := strconv.Atoi(parts[1]); err == nil {
+		line = given
+	}
+	return lineError{line, parts[2]}
+}
+
+// guessLine places the faults for which the parser gives no line.
+func guessLine(data []byte, err error) int {
+	at := bytes.IndexFunc(data, func(r rune) bool {
+		return r != '\t' && r != '\n' && r != '\r' && (r < ' ' || (r >= 0x7f && r < 0xa0) || r == utf8.RuneError)
+	})
+	if _, rest, ok := strings.Cut(err.Error(), "unknown anchor '"); ok {
+		anchor, _, _ := strings.Cut(rest, "'")
+		at = bytes.Index(data, []byte("*"+anchor))
+	}
+	return lineAt(data, max(at, 0))
+}
+
+func lineAt(data []byte, offset int) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
+
+// asKubectl retags scalars to read as kubectl reads them: yes and no are booleans, dates and keys are text.
+func asKubectl(n *yaml.Node) {
+	for i, child := range n.Content {
+		isKey := n.Kind == yaml.MappingNode && i%2 == 0
+		switch {
+		case child.Kind != yaml.ScalarNode:
+			asKubectl(child)
+		case (isKey && child.Tag != "!!merge") || child.Tag == "!!timestamp":
+			child.Tag = "!!str"
+		case child.Style == 0 && child.Tag == "!!str":
+			switch child.Value {
+			case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON":
+				child.Tag, child.Value = "!!bool", "true"
+			case "n", "N", "no", "No", "NO", "off", "Off", "OFF":
+				child.Tag, child.Value = "!!bool", "false"
+			}
+		}
+	}
+}
+
+func checkJSON(data []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	for {
+		var value json.RawMessage
+		err := decoder.Decode(&value)
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			return lineError{lineAt(data, int(syntax.Offset)-1), syntax.Error()}
+		}
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return lineError{lineAt(data, len(bytes.TrimRight(data, " \t\r\n"))), "the JSON ends too soon"}
+		}
+	}
+}
+
+// jsonParser reads valid JSON into YAML nodes, which know their lines.
+type jsonParser struct {
+	*json.Decoder
+	data         []byte
+	offset, line int
+}
+
+func eachJSON(data []byte, visit func(*yaml.Node) error) error {
+	p := jsonParser{Decoder: json.NewDecoder(bytes.NewReader(data)), data: data, line: 1}
+	p.UseNumber()
+	for p.More() {
+		doc, err := p.node()
+		if err == nil {
+			err = visit(doc)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *jsonParser) node() (*yaml.Node, error) {
+	token, err := p.Token()
+	if err != nil {
+		return nil, lineError{p.line, err.Error()}
+	}
+	end := int(p.InputOffset())
+	p.line, p.offset = p.line+bytes.Count(p.data[p.offset:end], []byte("\n")), end
+
+	n := &yaml.Node{Kind: yaml.ScalarNode, Line: p.line}
+	switch token := token.(type) {
+	case nil:
+		n.Tag, n.Value = "!!null", "null"
+	case string:
+		n.Tag, n.Value = "!!str", token
+	case json.Delim:
+		n.Kind = yaml.SequenceNode
+		if token == '{' {
+			n.Kind = yaml.MappingNode
+		}
+		for p.More() {
+			child, err := p.node()
+			if err != nil {
+				return nil, err
+			}
+			n.Content = append(n.Content, child)
+		}
+		_, err = p.Token()
+	default:
+		n.Value = fmt.Sprint(token)
+	}
+	return n, err
+}

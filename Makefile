@@ -8,7 +8,7 @@ export CGO_ENABLED := 0
 LDFLAGS := -s -w -X github.com/coredns/coredns/coremain.GitCommit=headless-$(VERSION)
 
 CONTROL_PLANE := etcd etcd-streaming kube-apiserver kube-controller-manager kubectl
-CLIENTS := ip dig busybox getent curl gcc musl-gcc etcdctl haproxy prometheus promtool dnsmasq git
+CLIENTS := ip nsenter setpriv openssl git gcc musl-gcc getent dig busybox curl etcdctl haproxy prometheus promtool dnsmasq
 with-tools = tools=$$(test/tools.sh $(1)) && PATH="$$PATH:$$tools" &&
 
 .PHONY: build run test test-unit test-e2e lint bench dist clean
@@ -28,6 +28,7 @@ test-unit:
 
 # make test-e2e RUN=TestOutage picks tests by name.
 test-e2e: build
+	go build -o bin/test/ ./test/client
 	$(call with-tools,$(CONTROL_PLANE) $(CLIENTS)) go test -count=1 -p 1 -timeout 40m -run '$(RUN)' ./test/...
 
 lint:

@@ -39,7 +39,7 @@ lint:
 # make bench ONLY=speed runs one part: speed, scale, rollout or memory.
 bench: build
 	go build -ldflags '$(LDFLAGS)' -o bin/bench/ ./test/bench/...
-	$(call with-tools,$(CONTROL_PLANE) ip dnsperf nsd) bin/bench/bench -only '$(ONLY)'
+	$(call with-tools,$(CONTROL_PLANE) ip nft taskset dnsperf nsd) bin/bench/bench -only '$(ONLY)' $(BENCHFLAGS)
 
 dist:
 	set -e; for arch in $(ARCHES); do \

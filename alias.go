@@ -2,7 +2,6 @@ package headless
 
 import (
 	"context"
-	"strings"
 
 	"github.com/coredns/coredns/plugin/pkg/upstream"
 	"github.com/coredns/coredns/request"
@@ -30,7 +29,7 @@ func (h *handler) follow(ctx context.Context, w dns.ResponseWriter, r *dns.Msg, 
 		if target.Changed != nil {
 			h.hold(ctx, &next, &target)
 		}
-		if target.Outcome == zone.Pass || (target.Outcome == zone.NoName && h.cfg.Fall.Through(strings.ToLower(next.Name))) {
+		if target.Outcome == zone.Pass {
 			ctx = context.WithValue(ctx, aliasDepth{}, depth+1)
 			target = lookUp(ctx, request.Request{W: w, Req: r}, &next)
 			target.Stale = result.Stale

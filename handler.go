@@ -78,16 +78,22 @@ func (h *handler) pass(ctx context.Context, next plugin.Handler, w dns.ResponseW
 func (h *handler) serveOdd(ctx context.Context, w dns.ResponseWriter, r *dns.Msg) (int, error) {
 	question := r.Question[0]
 	name, whole := h.index.Zone(question.Name)
-	transfer := r.Opcode == dns.OpcodeQuery && question.Qclass == dns.ClassINET
 	switch {
 	case !whole && question.Qclass != dns.ClassINET && name != "":
 		// The sibling ignores the class, and would answer with records of class IN.
-	case !whole, transfer && h.has("transfer") && strings.EqualFold(name, question.Name):
+	case !whole:
 		return h.pass(ctx, h.next, w, r)
+	case r.Opcode == dns.OpcodeQuery && question.Qclass == dns.ClassINET:
+		return h.serveTransfer(ctx, w, r)
 	case r.Opcode != dns.OpcodeQuery && h.cfg.Fall.Through(strings.ToLower(question.Name)):
 		return h.fallThrough(ctx, w, r)
 	}
-	metrics.Reply(question.Qtype, metrics.Refused, false, false)
+	return refuse(ctx, w, r)
+}
+
+// refuse has the server write the reply.
+func refuse(_ context.Context, _ dns.ResponseWriter, r *dns.Msg) (int, error) {
+	metrics.Reply(r.Question[0].Qtype, metrics.Refused, false, false)
 	if r.Opcode != dns.OpcodeQuery {
 		return dns.RcodeNotImplemented, nil
 	}

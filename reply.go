@@ -1,6 +1,8 @@
 package headless
 
 import (
+	"strings"
+
 	"github.com/miekg/dns"
 
 	"github.com/headless-dns/headless/internal/metrics"
@@ -11,8 +13,8 @@ import (
 // Bytes on the wire.
 const (
 	headerSize   = 12
-	questionTail = 1 + 4 // the root label, type and class
-	errorOption  = 6     // an Extended DNS Error without text
+	questionTail = 4 // type and class
+	errorOption  = 6 // an Extended DNS Error without text
 	soaSize      = 2 + 10 + len("ns.dns.") + 2 + len("hostmaster.") + 2 + 20
 
 	maxWhy = 120
@@ -20,7 +22,7 @@ const (
 
 // room returns how many bytes a reply's records may take as the query came, and over TCP.
 func (s *stanza) room(r *dns.Msg, stream bool) (room, streamRoom int) {
-	size, used := dns.MinMsgSize, headerSize+len(r.Question[0].Name)+questionTail+s.slack
+	size, used := dns.MinMsgSize, headerSize+nameSize(r.Question[0].Name)+questionTail+s.slack
 	if opt := r.IsEdns0(); opt != nil {
 		// Room for the mark of a stale answer is always kept, so that replicas agree on an SRV subset.
 		size, used = max(size, int(opt.UDPSize())), used+dns.Len(opt)+errorOption
@@ -31,6 +33,15 @@ func (s *stanza) room(r *dns.Msg, stream bool) (room, streamRoom int) {
 		size = min(size, maxDatagram)
 	}
 	return size - used, dns.MaxMsgSize - used
+}
+
+// nameSize returns the bytes that a name takes uncompressed.
+func nameSize(name string) int {
+	if !strings.Contains(name, `\`) {
+		return len(name) + 1
+	}
+	size, _ := dns.PackDomainName(name, make([]byte, len(name)+1), 0, nil, false) // it came off the wire
+	return size
 }
 
 // maxDatagram is the most that UDP over IPv4 carries; a client may advertise more.

@@ -88,6 +88,7 @@ for program in "$@"; do
     musl-gcc) musl_gcc ;;
     dig) debian dig bind9-dnsutils ;;
     ip) debian ip iproute2 ;;
+    nft) debian nft nftables ;;
     dnsmasq) debian dnsmasq dnsmasq-base ;;
     promtool) debian promtool prometheus ;;
     busybox | curl | dnsperf | haproxy | nsd | prometheus) debian "$program" "$program" ;;

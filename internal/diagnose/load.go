@@ -74,7 +74,7 @@ func (l Loader) add(list runtime.Object, err error) error {
 }
 
 // Services loads the namespaces and all Services, which help to spot a wrong namespace.
-// Without leave to, it loads the Services of the given namespaces, of which the first must succeed.
+// Without leave to, it loads the Services of the given namespaces.
 func (l Loader) Services(ctx context.Context, namespaces ...string) error {
 	core, all := l.Client.CoreV1(), metav1.ListOptions{}
 	if err := l.add(core.Namespaces().List(ctx, all)); err != nil && (!apierrors.IsForbidden(err) || l.Config.NamespaceLabels != nil) {
@@ -83,10 +83,13 @@ func (l Loader) Services(ctx context.Context, namespaces ...string) error {
 	if err := l.add(core.Services(metav1.NamespaceAll).List(ctx, all)); !apierrors.IsForbidden(err) {
 		return err
 	}
-	for i, namespace := range namespaces {
-		if err := l.add(core.Services(namespace).List(ctx, all)); err != nil && (i == 0 || !apierrors.IsForbidden(err)) {
+	l.forbidden = map[string]error{}
+	for _, namespace := range namespaces {
+		err := l.add(core.Services(namespace).List(ctx, all))
+		if err != nil && !apierrors.IsForbidden(err) {
 			return err
 		}
+		l.forbidden[namespace] = err
 	}
 	return nil
 }
@@ -94,6 +97,9 @@ func (l Loader) Services(ctx context.Context, namespaces ...string) error {
 // Workloads loads the slices, pods and StatefulSets of a namespace, or of all if it is empty.
 func (l Loader) Workloads(ctx context.Context, namespace string) error {
 	all := metav1.ListOptions{}
+	if err := l.forbidden[namespace]; err != nil {
+		return err
+	}
 	if err := l.add(l.Client.DiscoveryV1().EndpointSlices(namespace).List(ctx, all)); err != nil {
 		return err
 	}
@@ -110,7 +116,7 @@ func (l Loader) Address(ctx context.Context, addr, namespace string) (everywhere
 	if err == nil {
 		pods, err = l.Client.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: "status.podIP=" + addr})
 	}
-	if apierrors.IsForbidden(err) {
+	if apierrors.IsForbidden(err) || l.forbidden != nil {
 		return false, l.Workloads(ctx, namespace)
 	}
 	if err = l.add(pods, err); err != nil {

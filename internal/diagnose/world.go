@@ -30,6 +30,8 @@ type World struct {
 	Namespaces   []*corev1.Namespace
 
 	templates []podSpec
+	// forbidden is nil if all Services were listed. Else it has the outcome for each namespace that was tried.
+	forbidden map[string]error
 	// written has the place of each object that came from a manifest.
 	written map[metav1.Object]manifest.Object
 }

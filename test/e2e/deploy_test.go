@@ -27,7 +27,8 @@ func runInPod(t *testing.T, c *lab.Cluster, host *lab.Host, api netip.AddrPort, 
 	script := fmt.Sprintf(`
 		mount -t tmpfs tmpfs %[1]s && cd %[1]s
 		account=var/run/secrets/kubernetes.io/serviceaccount
-		mkdir -p $account etc/coredns var/lib/headless
+		mkdir -p $account etc/coredns var/lib/headless proc sys
+		mount --rbind /proc proc && mount --rbind /sys sys
 		cp %[2]s %[3]s $account/ && mv $account/apiserver.crt $account/ca.crt
 		cp /etc/resolv.conf etc/ && cp %[4]s etc/coredns/Corefile
 		touch coredns && mount --bind %[5]s coredns
@@ -38,6 +39,7 @@ func runInPod(t *testing.T, c *lab.Cluster, host *lab.Host, api netip.AddrPort, 
 		exec setpriv --no-new-privs --inh-caps=-all --bounding-set=-all,+sys_chroot chroot . /coredns -conf /etc/coredns/Corefile`,
 		root, token, c.CA, lab.Write(t, "Corefile", corefile), lab.Path("bin", "coredns"), volume, api.Addr(), api.Port())
 	s := &lab.Server{Process: lab.Start(t, host.Command("unshare", "--mount", "sh", "-ec", script)), Client: lab.Client{Server: host.Addr}}
+	s.AwaitOutput(t, "CoreDNS-")
 	s.AwaitReady(t)
 	return s
 }
@@ -105,7 +107,7 @@ func TestDeploy(t *testing.T) {
 
 	t.Run("move over and roll back", func(t *testing.T) {
 		name := strings.TrimPrefix(pods[0], "pod/")
-		c.Kubectl(t, "{apiVersion: v1, kind: Binding, metadata: {name: "+name+"}, target: {kind: Node, name: node}}", "create", "-n", "kube-system", "-f", "-")
+		c.Kubectl(t, "---\n{apiVersion: v1, kind: Binding, metadata: {name: "+name+"}, target: {kind: Node, name: node}}", "create", "-n", "kube-system", "-f", "-")
 		c.RunPod(t, "kube-system/"+name, true, host.Addr.String())
 		apply(t, "kube-system", service("kube-dns", "selector: {k8s-app: kube-dns}, ports: [{port: 53}]"))
 		s.Await(t, "NS cluster.local.", "headless-dns.kube-system")

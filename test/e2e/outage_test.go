@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -80,8 +79,9 @@ func TestOutage(t *testing.T) {
 				c.Kubectl(t, "", "create", "clusterrolebinding", "dns", "--clusterrole=dns", "--serviceaccount=default:dns")
 			}
 			grant()
+			before := c.PlainLists(t)
 			o := newOutage(t, c, strings.TrimSpace(c.Kubectl(t, "", "create", "token", "dns")))
-			if etcd == lab.StreamingEtcd && listsServed(t, c) > 0 {
+			if etcd == lab.StreamingEtcd && c.PlainLists(t) > before {
 				t.Fatal("the list was not streamed")
 			}
 
@@ -133,24 +133,8 @@ func TestOutage(t *testing.T) {
 			o.endure(t, 2*time.Second)
 			o.path.Mend(t)
 			o.recovers(t)
-			if etcd == lab.PlainEtcd && listsServed(t, c) == 0 {
-				t.Log("this etcd can stream lists too")
-			}
 		})
 	}
-}
-
-// listsServed returns how many plain lists of slices the API server has given.
-func listsServed(t *testing.T, c *lab.Cluster) (series int) {
-	t.Helper()
-	page, err := c.Client.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(context.Background())
-	lab.Must(t, err)
-	for line := range strings.Lines(string(page)) {
-		if lab.Has(line, "apiserver_request_total", `resource="endpointslices"`, `verb="LIST"`) == nil {
-			series++
-		}
-	}
-	return series
 }
 
 // TestNeverDeniesBeforeSync lets the server list Services, but not their slices.

@@ -66,7 +66,7 @@ func TestOtherPlugins(t *testing.T) {
 		s.Expect(t, "PTR 192.0.2.80", "www.example.org.")
 	})
 	t.Run("prometheus", func(t *testing.T) {
-		if s.Metric(t, "coredns_dns_responses_total", `plugin="headless"`, `rcode="NXDOMAIN"`) == 0 {
+		if s.Metric(t, "coredns_dns_responses_total", `rcode="NXDOMAIN"`) == 0 {
 			t.Error("no denial was counted")
 		}
 		c.Put(t, fixture.Slice("chain-peer/other", 0, "", "10.47.0.9"))

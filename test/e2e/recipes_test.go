@@ -115,10 +115,11 @@ func TestHAProxyDoesNotFlap(t *testing.T) {
 			return slices.Sorted(slices.Values(regexp.MustCompile(`10\.70\.0\.\d+`).FindAllString(string(state), -1)))
 		}
 
+		subset := strings.Count(lab.Run(t, host.Command("dig", "+short", "+search", "+bufsize=8192", "+nocookie", "+ignore", "SRV", "_http._tcp.web")), "\n")
 		var first []string
 		lab.Eventually(t, func() error {
 			first = members()
-			return lab.Want("servers", len(first), strings.Count(proxy.Output(), "changed its FQDN")+max(0, 100-len(first)))
+			return lab.Want("servers", len(first), subset)
 		})
 		goal := truncations() + 30
 		lab.Eventually(t, func() error { return lab.Want("enough lookups", truncations() >= goal, true) })

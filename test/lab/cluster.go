@@ -86,6 +86,15 @@ func (c *Cluster) StartAPI(t T) {
 	})
 }
 
+// PlainLists returns how many lists of slices the API server has given without streaming them.
+func (c *Cluster) PlainLists(t T) float64 {
+	t.Helper()
+	page, err := c.Client.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(context.Background())
+	Must(t, err)
+	sum, _ := sumSeries(t, string(page), "apiserver_request_total", `resource="endpointslices"`, `verb="LIST"`)
+	return sum
+}
+
 // KillAPI kills the API server.
 func (c *Cluster) KillAPI() { c.apiServer.Kill() }
 

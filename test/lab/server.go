@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net"
@@ -21,6 +22,7 @@ import (
 // Client asks a DNS server.
 type Client struct {
 	Server netip.Addr
+	Port   uint16     // default 53
 	Source netip.Addr // optional
 	TCP    bool
 }
@@ -37,7 +39,7 @@ func (c Client) Exchange(query *dns.Msg) (*dns.Msg, error) {
 	if c.TCP {
 		client.Net, client.Dialer.LocalAddr = "tcp", &net.TCPAddr{IP: c.Source.AsSlice()}
 	}
-	reply, _, err := client.Exchange(query, netip.AddrPortFrom(c.Server, 53).String())
+	reply, _, err := client.Exchange(query, netip.AddrPortFrom(c.Server, cmp.Or(c.Port, 53)).String())
 	return reply, err
 }
 
@@ -151,11 +153,19 @@ func (s *Server) Reload(t T, directives string) (ok bool) {
 }
 
 // Metric returns the sum of the series whose text starts with prefix and holds every part.
-func (s *Server) Metric(t T, prefix string, parts ...string) (sum float64) {
+func (s *Server) Metric(t T, prefix string, parts ...string) float64 {
 	t.Helper()
 	page, err := Get(fmt.Sprintf("http://%s:9153/metrics", s.Server))
 	Must(t, err)
-	found := false
+	sum, found := sumSeries(t, page, prefix, parts...)
+	if !found {
+		t.Fatalf("no metric %s %v", prefix, parts)
+	}
+	return sum
+}
+
+func sumSeries(t T, page, prefix string, parts ...string) (sum float64, found bool) {
+	t.Helper()
 	for line := range strings.Lines(page) {
 		if strings.HasPrefix(line, prefix) && Has(line, parts...) == nil {
 			value, err := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)
@@ -163,10 +173,7 @@ func (s *Server) Metric(t T, prefix string, parts ...string) (sum float64) {
 			sum, found = sum+value, true
 		}
 	}
-	if !found {
-		t.Fatalf("no metric %s %v", prefix, parts)
-	}
-	return sum
+	return sum, found
 }
 
 // AwaitMetric waits until a Metric is want.

@@ -7,9 +7,8 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"sort"
 	"strconv"
-	"strings"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -49,7 +48,7 @@ func eachDocument(data []byte, visit func(*yaml.Node) error) error {
 		case err != nil && jsonErr != nil:
 			return jsonErr
 		case err != nil:
-			return yamlError(err, guessLine(data, err))
+			return syntaxError(data, err)
 		}
 		asKubectl(&doc)
 		if err := visit(doc.Content[0]); err != nil {
@@ -61,7 +60,7 @@ func eachDocument(data []byte, visit func(*yaml.Node) error) error {
 var yamlMessage = regexp.MustCompile(`(?s)^yaml: (?:unmarshal errors:\s*)?(?:line (\d+): )?([^\n]*)`)
 
 // yamlError takes the line out of the parser's message, if it has one.
-func yamlError(err error, line int) error {
+func yamlError(err error, line int) lineError {
 	parts := yamlMessage.FindStringSubmatch(err.Error())
 	if parts == nil {
 		return lineError{line, err.Error()}
@@ -72,16 +71,34 @@ func yamlError(err error, line int) error {
 	return lineError{line, parts[2]}
 }
 
-// guessLine places the faults for which the parser gives no line.
-func guessLine(data []byte, err error) int {
-	at := bytes.IndexFunc(data, func(r rune) bool {
-		return r != '\t' && r != '\n' && r != '\r' && (r < ' ' || (r >= 0x7f && r < 0xa0) || r == utf8.RuneError)
-	})
-	if _, rest, ok := strings.Cut(err.Error(), "unknown anchor '"); ok {
-		anchor, _, _ := strings.Cut(rest, "'")
-		at = bytes.Index(data, []byte("*"+anchor))
+// syntaxError places a fault at the first line by which it has occurred. The parser itself gives
+// no line for some faults, and for others the line where the enclosing value starts.
+func syntaxError(data []byte, err error) error {
+	fault := yamlError(err, 1)
+	var ends []int
+	offset := 0
+	for line := range bytes.Lines(data) {
+		offset += len(line)
+		ends = append(ends, offset)
 	}
-	return lineAt(data, max(at, 0))
+	occurs := func(line int) bool {
+		if line >= len(ends) {
+			return true
+		}
+		decoder := yaml.NewDecoder(bytes.NewReader(data[:ends[line-1]]))
+		for {
+			if again := decoder.Decode(&yaml.Node{}); again != nil {
+				return again.Error() == err.Error()
+			}
+		}
+	}
+	// It is seldom far, and each try parses the file again.
+	span := 1
+	for ; !occurs(fault.line + span - 1); span *= 2 {
+		fault.line += span
+	}
+	fault.line += sort.Search(span-1, func(i int) bool { return occurs(fault.line + i) })
+	return fault
 }
 
 func lineAt(data []byte, offset int) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }

@@ -29,6 +29,7 @@ test-unit:
 # make test-e2e RUN=TestOutage picks tests by name.
 test-e2e: build
 	go build -o bin/test/ ./test/client
+	CGO_ENABLED=1 go build -race -o bin/test/ ./test/racedns
 	$(call with-tools,$(CONTROL_PLANE) $(CLIENTS)) go test -count=1 -p 1 -timeout 40m -run '$(RUN)' ./test/...
 
 lint:

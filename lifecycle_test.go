@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/headless-dns/headless/internal/fixture"
-	"github.com/headless-dns/headless/test/lab"
+	"github.com/headless-dns/headless/internal/lab"
 )
 
 func stanzas() []*stanza {

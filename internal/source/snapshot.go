@@ -47,13 +47,16 @@ type Snapshot struct {
 	SnapshotSpec
 	source *source
 	dirty  atomic.Bool
+	// rejected is set while the file is one that cannot be used. It is renamed only when there is a better
+	// one to save: after a refused reload, it is still the running settings' snapshot.
+	rejected atomic.Bool
 
 	unsubscribe func()
 	cancel      context.CancelFunc
 	done        chan struct{}
 }
 
-// Snapshot sets aside a file that cannot be used, and starts saving.
+// Snapshot checks the file that is there, and starts saving.
 func (l *Lease) Snapshot(spec SnapshotSpec) *Snapshot {
 	s := &Snapshot{SnapshotSpec: spec, source: l.source, done: make(chan struct{})}
 	s.Filter = fmt.Sprintf("labels %q, %s", l.source.key.selector, spec.Filter)
@@ -80,10 +83,10 @@ func (s *Snapshot) Restore() {
 	})
 }
 
-// open hands a usable file to use. It renames any other, which the next save would overwrite.
+// open hands a usable file to use, and warns once of any other.
 func (s *Snapshot) open(use func(*snapshotFile) error) {
 	info, err := os.Stat(s.Path)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || s.rejected.Load() {
 		return
 	}
 	if err == nil && !info.Mode().IsRegular() {
@@ -99,7 +102,8 @@ func (s *Snapshot) open(use func(*snapshotFile) error) {
 	}
 	defer func() { _ = file.Close() }()
 	if err = s.check(file, use); err != nil {
-		s.warn("is set aside", errors.Join(err, os.Rename(s.Path, s.Path+".rejected")))
+		s.rejected.Store(true)
+		s.warn("is set aside", err)
 	}
 }
 
@@ -174,6 +178,9 @@ func (s *Snapshot) save(heard time.Time) error {
 		return errors.New("not a file") // renaming would replace a device such as /dev/null
 	}
 	s.removeLeftovers()
+	if s.rejected.Swap(false) {
+		_ = os.Rename(s.Path, s.Path+".rejected") // kept only for inspection
+	}
 	objs := s.source.store.Objects()
 	objs.Namespaces = slices.DeleteFunc(objs.Namespaces, func(ns *cluster.Namespace) bool { return !s.Exposes(ns.Name) })
 	objs.Services = slices.DeleteFunc(objs.Services, func(svc *cluster.Service) bool { return !s.Exposes(svc.Namespace) })

@@ -118,8 +118,8 @@ func (w *watcher[R, P, T]) watch(ctx context.Context, opts metav1.ListOptions) (
 		return inner, nil
 	}
 	if err != nil {
-		if opts.SendInitialEvents != nil && (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)) {
-			return nil, err // this server cannot stream a list; a plain one follows
+		if opts.SendInitialEvents != nil && fault == nil && !apierrors.IsTooManyRequests(err) {
+			return nil, err // this server may only be unable to stream a list; the plain one that follows will tell
 		}
 		return nil, w.failed(ctx, err)
 	}
@@ -178,7 +178,7 @@ func (w *watcher[R, P, T]) failed(ctx context.Context, err error) error {
 func (w *watcher[R, P, T]) state() (bool, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.cause != nil {
+	if w.watches == 0 && w.cause != nil {
 		return false, fmt.Errorf("%s: %w", w.resource, w.cause)
 	}
 	return w.watches > 0 && w.table.Synced(), nil

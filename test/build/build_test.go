@@ -18,7 +18,7 @@ import (
 	"github.com/miekg/dns"
 
 	"github.com/headless-dns/headless/internal/fixture"
-	"github.com/headless-dns/headless/test/lab"
+	"github.com/headless-dns/headless/internal/lab"
 )
 
 func in(dir string, cmd *exec.Cmd, env ...string) *exec.Cmd {

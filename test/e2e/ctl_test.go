@@ -11,7 +11,7 @@ import (
 
 	"github.com/headless-dns/headless/internal/diagnose"
 	"github.com/headless-dns/headless/internal/fixture"
-	"github.com/headless-dns/headless/test/lab"
+	"github.com/headless-dns/headless/internal/lab"
 )
 
 // ctl runs a program of bin/, or kubectl with those as its plugins.

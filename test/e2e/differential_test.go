@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/headless-dns/headless/internal/fixture"
+	"github.com/headless-dns/headless/internal/lab"
 	"github.com/headless-dns/headless/internal/zone"
-	"github.com/headless-dns/headless/test/lab"
 )
 
 // world is a random cluster, and every name worth asking of it.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/headless-dns/headless/test/lab"
+	"github.com/headless-dns/headless/internal/lab"
 )
 
 // TestReadme runs the first screen's dig against what "make run" starts.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/headless-dns/headless/internal/fixture"
-	"github.com/headless-dns/headless/test/lab"
+	"github.com/headless-dns/headless/internal/lab"
 )
 
 // TestStatefulSet follows a real one with real clients while it scales up, loses a pod and reschedules it.

@@ -9,7 +9,7 @@ import (
 	"github.com/miekg/dns"
 
 	"github.com/headless-dns/headless/internal/fixture"
-	"github.com/headless-dns/headless/test/lab"
+	"github.com/headless-dns/headless/internal/lab"
 )
 
 // TestIsolate asks from real source addresses. To a stranger, every route must give

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/headless-dns/headless/internal/fixture"
-	"github.com/headless-dns/headless/test/lab"
+	"github.com/headless-dns/headless/internal/lab"
 )
 
 // recovery is how soon after a cut changes must show.

@@ -13,7 +13,7 @@ import (
 	"github.com/miekg/dns"
 
 	"github.com/headless-dns/headless/internal/fixture"
-	"github.com/headless-dns/headless/test/lab"
+	"github.com/headless-dns/headless/internal/lab"
 )
 
 func TestOtherPlugins(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/headless-dns/headless/internal/fixture"
-	"github.com/headless-dns/headless/test/lab"
+	"github.com/headless-dns/headless/internal/lab"
 )
 
 func recipe(t *testing.T, marker, namespace string) string {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/headless-dns/headless/internal/fixture"
-	"github.com/headless-dns/headless/test/lab"
+	"github.com/headless-dns/headless/internal/lab"
 )
 
 func awaitSaved(t *testing.T, path, part string) {
@@ -50,6 +50,7 @@ func TestSnapshot(t *testing.T) {
 		lab.Must(t, lab.Want(question, [2]string{fixture.Outcome(reply), fixture.ExtendedErrors(reply)}, want))
 	}
 	lab.Must(t, lab.Want("reloaded", o.Reload(t, o.directives("snapshot "+path, "ttl 9")), true))
+	lab.Must(t, lab.Want("reloaded", o.Reload(t, o.directives("snapshot "+path, "labels a=b", "startup_timeout 100ms")), false))
 	o.endure(t, 0)
 	lab.Must(t, lab.Want("untouched during the cut", lab.Read(t, path) == good, true))
 
@@ -69,8 +70,12 @@ func TestSnapshot(t *testing.T) {
 			s.Launch(t)
 			lab.Must(t, lab.Has(s.Output(), "[WARNING]", "is set aside", tc.want))
 			s.Expect(t, "A kept.default", "SERVFAIL")
-			lab.Must(t, lab.Want("kept for inspection", lab.Read(t, file+".rejected") == tc.content, true))
+			lab.Must(t, lab.Want("warnings", strings.Count(s.Output(), "is set aside"), 1))
 		}
+		file := lab.Write(t, "snapshot", "some other file")
+		lab.Serve(t, stanza("headless", c.Kubeconfig, "snapshot "+file))
+		awaitSaved(t, file, "round2")
+		lab.Must(t, lab.Want("kept for inspection", lab.Read(t, file+".rejected"), "some other file"))
 	})
 	t.Run("isolate fails closed", func(t *testing.T) {
 		s := lab.Serve(t, o.directives("snapshot "+lab.Write(t, "snapshot", good), "isolate"))

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/headless-dns/headless/test/lab"
+	"github.com/headless-dns/headless/internal/lab"
 )
 
 var (

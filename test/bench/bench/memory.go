@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/headless-dns/headless/internal/fixture"
-	"github.com/headless-dns/headless/test/lab"
+	"github.com/headless-dns/headless/internal/lab"
 )
 
 const (

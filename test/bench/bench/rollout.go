@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/headless-dns/headless/internal/fixture"
-	"github.com/headless-dns/headless/test/lab"
+	"github.com/headless-dns/headless/internal/lab"
 )
 
 // rolling is a server whose large Service is having its pods replaced.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/headless-dns/headless/test/lab"
+	"github.com/headless-dns/headless/internal/lab"
 )
 
 // The plugins of each contender. %s is a kubeconfig.
@@ -66,6 +66,7 @@ func startNSD(t lab.T, zoneFile string) *server {
   username: ""
   database: ""
   pidfile: ""
+  zonesdir: %[2]s
   zonelistfile: %[2]s/zones
   xfrdfile: %[2]s/xfrd
   xfrdir: %[2]s

@@ -117,13 +117,7 @@ func TestPodWatchRunsOnlyWhenNeeded(t *testing.T) {
 	c := shared()
 	c.Namespace(t, "lazy")
 	c.Put(t, append(fixture.Fleet("lazy/web", "10.67.0.1", 1), fixture.Pod("lazy/p", "10.67.0.9"))...)
-	c.Kubectl(t, "", "create", "serviceaccount", "-n", "lazy", "dns")
-	allow := func(name, resources string) {
-		c.Kubectl(t, "", "create", "clusterrole", name, "--verb=list,watch", "--resource="+resources)
-		c.Kubectl(t, "", "create", "clusterrolebinding", name, "--clusterrole="+name, "--serviceaccount=lazy:dns")
-	}
-	allow("lazy", "services,namespaces,endpointslices.discovery.k8s.io")
-	kubeconfig := c.KubeconfigFor(t, c.Addr, strings.TrimSpace(c.Kubectl(t, "", "create", "token", "-n", "lazy", "dns")))
+	kubeconfig := c.KubeconfigFor(t, c.Addr, account(t, c, "lazy", "services,namespaces,endpointslices.discovery.k8s.io"))
 	pod := netip.MustParseAddr("10.67.0.9")
 
 	var servers []*lab.Server
@@ -138,7 +132,7 @@ func TestPodWatchRunsOnlyWhenNeeded(t *testing.T) {
 		s.From(pod).Expect(t, "A absent.lazy", "SERVFAIL")
 		servers = append(servers, s)
 	}
-	allow("lazy-pods", "pods")
+	allow(t, c, "lazy", "pods")
 	for _, s := range servers {
 		s.From(pod).Await(t, "A web.lazy", "10.67.0.1")
 	}

@@ -92,6 +92,22 @@ func apply(t *testing.T, namespace, manifests string) {
 	shared().Kubectl(t, manifests, "apply", "--validate=false", "-n", namespace, "-f", "-")
 }
 
+// account makes the ServiceAccount "dns" in a namespace, and returns its token.
+func account(t *testing.T, c *lab.Cluster, namespace, resources string) string {
+	t.Helper()
+	c.Kubectl(t, "", "create", "serviceaccount", "-n", namespace, "dns")
+	allow(t, c, namespace, resources)
+	return strings.TrimSpace(c.Kubectl(t, "", "create", "token", "-n", namespace, "dns"))
+}
+
+// allow lets an account list and watch resources, by a role and binding named NAMESPACE-RESOURCES.
+func allow(t *testing.T, c *lab.Cluster, namespace, resources string) {
+	t.Helper()
+	name := namespace + "-" + resources
+	c.Kubectl(t, "", "create", "clusterrole", name, "--verb=list,watch", "--resource="+resources)
+	c.Kubectl(t, "", "create", "clusterrolebinding", name, "--clusterrole="+name, "--serviceaccount="+namespace+":dns")
+}
+
 // deploymentPods waits for a Deployment's pods, and returns their names.
 func deploymentPods(t *testing.T, namespace, app string, n int) (names []string) {
 	t.Helper()

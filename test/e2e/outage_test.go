@@ -3,7 +3,6 @@ package e2e
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -73,14 +72,9 @@ func TestOutage(t *testing.T) {
 	for _, etcd := range []string{lab.PlainEtcd, lab.StreamingEtcd} {
 		t.Run(etcd, func(t *testing.T) {
 			c := lab.NewCluster(t, etcd)
-			c.Kubectl(t, "", "create", "serviceaccount", "dns")
-			c.Kubectl(t, "", "create", "clusterrole", "dns", "--verb=list,watch", "--resource=services,namespaces,endpointslices.discovery.k8s.io")
-			grant := func() {
-				c.Kubectl(t, "", "create", "clusterrolebinding", "dns", "--clusterrole=dns", "--serviceaccount=default:dns")
-			}
-			grant()
+			const rights = "services,namespaces,endpointslices.discovery.k8s.io"
 			before := c.PlainLists(t)
-			o := newOutage(t, c, strings.TrimSpace(c.Kubectl(t, "", "create", "token", "dns")))
+			o := newOutage(t, c, account(t, c, "default", rights))
 			if etcd == lab.StreamingEtcd && c.PlainLists(t) > before {
 				t.Fatal("the list was not streamed")
 			}
@@ -115,13 +109,13 @@ func TestOutage(t *testing.T) {
 				o.recovers(t)
 			})
 			t.Run("revoked RBAC", func(t *testing.T) {
-				c.Kubectl(t, "", "delete", "clusterrolebinding", "dns")
+				c.Kubectl(t, "", "delete", "clusterrolebinding,clusterrole", "default-"+rights)
 				o.path.Cut() // an open watch is not authorized again
 				o.change(t)
 				o.path.Mend(t)
 				o.endure(t, 2*time.Second)
 				o.AwaitOutput(t, "is forbidden")
-				grant()
+				allow(t, c, "default", rights)
 				o.recovers(t)
 			})
 			// Not a subtest: the API server has to outlive it.
@@ -142,13 +136,7 @@ func TestNeverDeniesBeforeSync(t *testing.T) {
 	c := shared()
 	c.Namespace(t, "half")
 	c.Put(t, fixture.Fleet("half/web", "10.49.2.1", 1)...)
-	c.Kubectl(t, "", "create", "serviceaccount", "-n", "half", "dns")
-	allow := func(name, resources string) {
-		c.Kubectl(t, "", "create", "clusterrole", name, "--verb=list,watch", "--resource="+resources)
-		c.Kubectl(t, "", "create", "clusterrolebinding", name, "--clusterrole="+name, "--serviceaccount=half:dns")
-	}
-	allow("half-services", "services,namespaces")
-	limited := c.KubeconfigFor(t, c.Addr, strings.TrimSpace(c.Kubectl(t, "", "create", "token", "-n", "half", "dns")))
+	limited := c.KubeconfigFor(t, c.Addr, account(t, c, "half", "services,namespaces"))
 
 	s := lab.NewServer(t, stanza("headless", limited, "startup_timeout 200ms", "fallthrough"))
 	s.Launch(t)
@@ -166,7 +154,7 @@ func TestNeverDeniesBeforeSync(t *testing.T) {
 	beside.Await(t, "A web.half", "10.49.2.1")
 	lab.Must(t, lab.Want("replies by headless", beside.Metric(t, "coredns_headless_answers_total"), 0))
 
-	allow("half-slices", "endpointslices.discovery.k8s.io")
+	allow(t, c, "half", "endpointslices.discovery.k8s.io")
 	s.Await(t, "A web.half", "10.49.2.1")
 	s.AwaitReady(t)
 }

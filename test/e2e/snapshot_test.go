@@ -49,8 +49,8 @@ func TestSnapshot(t *testing.T) {
 		reply := o.Ask(t, question)
 		lab.Must(t, lab.Want(question, [2]string{fixture.Outcome(reply), fixture.ExtendedErrors(reply)}, want))
 	}
-	lab.Must(t, lab.Want("reloaded", o.Reload(t, o.directives("snapshot "+path, "ttl 9")), true))
 	lab.Must(t, lab.Want("reloaded", o.Reload(t, o.directives("snapshot "+path, "labels a=b", "startup_timeout 100ms")), false))
+	lab.Must(t, lab.Want("reloaded", o.Reload(t, o.directives("snapshot "+path, "ttl 9")), true))
 	o.endure(t, 0)
 	lab.Must(t, lab.Want("untouched during the cut", lab.Read(t, path) == good, true))
 

@@ -9,8 +9,10 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/unicode/norm"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -105,11 +107,22 @@ func (d *decoder) add(n *yaml.Node, inherited typeMeta) error {
 		if known == kind || (meta.APIVersion == "" && known.Kind == meta.Kind) {
 			return d.addObject(n, meta.Kind, fresh)
 		}
-		if known.Kind == meta.Kind && kind.Group == "" {
-			return lineError{lineOf(n, "apiVersion"), fmt.Sprintf("%s wants apiVersion %s/v1", known.Kind, known.Group)}
+		// The API server would refuse these. Passing them over as other kinds would lose names without a word.
+		if essence(known.Kind) == essence(meta.Kind) && (kind.Group == "" || essence(kind.Group) == essence(known.Group)) {
+			want := schema.GroupVersion{Group: known.Group, Version: "v1"}
+			return lineError{lineOf(n, "kind"), fmt.Sprintf("%q of %q is unknown; want kind %s, apiVersion %s", meta.Kind, meta.APIVersion, known.Kind, want)}
 		}
 	}
+	if meta.Items.Kind == yaml.SequenceNode && strings.HasSuffix(essence(meta.Kind), "list") {
+		return lineError{lineOf(n, "kind"), fmt.Sprintf("%q is unknown; want kind List", meta.Kind)}
+	}
 	return nil
+}
+
+// essence is what a name has in common with its misspellings: no letter case, width, punctuation or plural.
+func essence(name string) string {
+	letters := strings.FieldsFunc(strings.ToLower(norm.NFKC.String(name)), func(r rune) bool { return !unicode.IsLetter(r) })
+	return strings.TrimSuffix(strings.Join(letters, ""), "s")
 }
 
 func (d *decoder) addItems(list *yaml.Node, inherited typeMeta) error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"sort"
 	"strconv"
 
@@ -75,17 +76,12 @@ func yamlError(err error, line int) lineError {
 // no line for some faults, and for others the line where the enclosing value starts.
 func syntaxError(data []byte, err error) error {
 	fault := yamlError(err, 1)
-	var ends []int
-	offset := 0
-	for line := range bytes.Lines(data) {
-		offset += len(line)
-		ends = append(ends, offset)
-	}
+	lines := slices.Collect(bytes.Lines(data))
 	occurs := func(line int) bool {
-		if line >= len(ends) {
+		if line >= len(lines) {
 			return true
 		}
-		decoder := yaml.NewDecoder(bytes.NewReader(data[:ends[line-1]]))
+		decoder := yaml.NewDecoder(bytes.NewReader(bytes.Join(lines[:line], nil)))
 		for {
 			if again := decoder.Decode(&yaml.Node{}); again != nil {
 				return again.Error() == err.Error()
@@ -98,6 +94,16 @@ func syntaxError(data []byte, err error) error {
 		fault.line += span
 	}
 	fault.line += sort.Search(span-1, func(i int) bool { return occurs(fault.line + i) })
+
+	// These two cannot be seen in an editor.
+	if fault.line <= len(lines) {
+		if bytes.HasPrefix(bytes.TrimLeft(lines[fault.line-1], " "), []byte("\t")) {
+			fault.cause += "; indent with spaces, not tabs"
+		}
+		if bytes.ContainsRune(bytes.Join(lines[max(0, fault.line-2):fault.line], nil), '\u00a0') {
+			fault.cause += "; this line or the one before has a no-break space"
+		}
+	}
 	return fault
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/coredns/coredns/plugin"
+	"github.com/coredns/coredns/request"
 	"github.com/miekg/dns"
 
 	"github.com/headless-dns/headless/internal/metrics"
@@ -49,7 +50,7 @@ func (h *handler) ServeDNS(ctx context.Context, w dns.ResponseWriter, r *dns.Msg
 	case zone.Pass:
 		return h.pass(ctx, h.next, w, r)
 	case zone.Alias:
-		h.follow(ctx, w, r, &q, &result)
+		lookUpTarget(ctx, request.Request{W: w, Req: r}, &result)
 	case zone.NoName, zone.Interior:
 		if !result.Lingering && len(h.cfg.Fall.Zones) > 0 && h.cfg.Fall.Through(strings.ToLower(q.Name)) {
 			return h.fallThrough(ctx, w, r)

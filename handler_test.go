@@ -10,6 +10,7 @@ import (
 
 	"github.com/headless-dns/headless/internal/fixture"
 	"github.com/headless-dns/headless/internal/lab"
+	"github.com/headless-dns/headless/internal/zone"
 )
 
 func TestExamples(t *testing.T) {
@@ -122,7 +123,7 @@ func TestAliases(t *testing.T) {
 	s.Expect(t, "A one.ns", "two.ns, web.ns, 10.1.0.1, 10.1.0.2")
 	s.Expect(t, "CNAME one.ns", "two.ns")
 	s.Expect(t, "A loop.ns", "NODATA")
-	if n := len(s.Ask(t, "A out.ns").Answer); n > maxAliases {
+	if n := len(s.Ask(t, "A out.ns").Answer); n > zone.MaxAliases {
 		t.Errorf("a loop through another plugin gave %d records", n)
 	}
 }

@@ -1,6 +1,7 @@
 package headless
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/headless-dns/headless/internal/fixture"
 	"github.com/headless-dns/headless/internal/lab"
@@ -157,12 +159,17 @@ func TestHeldQueries(t *testing.T) {
 	lab.Eventually(t, func() error { return lab.Want("held", held(), 0) })
 
 	// A reload or shutdown lets them go well before their 4 s are up.
-	for name, end := range map[string]func() error{"web-2": stanzas()[0].onRestart, "web-3": stanzas()[0].onShutdown} {
-		hold(3, "A "+name+".web.ns", "NXDOMAIN")
-		lab.Must(t, end())
-		lab.Within(t, lab.Patience/30, func() error { return lab.Want("held", held(), 0) })
+	for _, end := range []func() error{
+		func() error { return s.reload(block(fromFiles(path))) },
+		func() error { return errors.Join(s.instance.ShutdownCallbacks()...) },
+	} {
+		holds = &stanzas()[0].holds
+		hold(3, "A web-2.web.ns", "NXDOMAIN")
+		ended := make(chan error)
+		go func() { ended <- end() }()
+		lab.Within(t, 2*time.Second, func() error { return lab.Want("held", held(), 0) })
+		lab.Must(t, <-ended)
 		askers.Wait()
-		lab.Must(t, stanzas()[0].onRestartFailed())
 	}
 }
 

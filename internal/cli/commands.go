@@ -81,9 +81,11 @@ func (a *app) loadFor(cmd *cobra.Command, load diagnose.Loader, written string) 
 		}
 		return q, err
 	case q.Parts.Namespace != "":
-		return q, load.Workloads(cmd.Context(), q.Parts.Namespace)
+		if err := load.Workloads(cmd.Context(), q.Parts.Namespace); err != nil {
+			return q, err
+		}
 	}
-	return q, nil
+	return q, load.Targets(cmd.Context(), q)
 }
 
 // checkResult is the JSON form of check.

@@ -87,6 +87,18 @@ func TestBesideNarrowsTheSiblingsSettings(t *testing.T) {
 	}
 }
 
+func TestOptionWithoutEffectIsNamed(t *testing.T) {
+	for directives, want := range map[string]string{
+		"headless a.b {\nkubeconfig k\nendpoint u\n}":  "endpoint has no effect",
+		"headless a.b {\ntls a b c\n}":                 "tls has no effect",
+		"headless {\npods insecure\n}\nkubernetes a.b": "pods concerns names that kubernetes answers",
+	} {
+		if c, err := read(directives); err != nil || len(c.Warnings) != 1 || !strings.HasPrefix(c.Warnings[0], want) {
+			t.Errorf("%s: got %+v, %v", directives, c, err)
+		}
+	}
+}
+
 func TestCorefileAsSavedOnWindows(t *testing.T) {
 	c, err := FromCorefile("Corefile", strings.NewReader("\ufeff# comment\r\ncluster.local {\r\n\theadless {\r\n\t\tttl 7 # seconds\r\n\t}\r\n}\r\n"))
 	if err != nil || c.Policy.TTL != 7 || !slices.Equal(c.Zones, []string{"cluster.local."}) {

@@ -16,6 +16,12 @@ const linger = 30 * time.Second
 // Settle completes c once it is known whether its server block has a kubernetes stanza, which
 // is then sibling. It reports whether the two serve the same zone.
 func (c *Config) Settle(sibling *Config) (beside bool, err error) {
+	switch {
+	case c.given["kubeconfig"] && c.given["endpoint"]:
+		c.Warnings = append(c.Warnings, "endpoint has no effect with kubeconfig")
+	case c.given["tls"] && !c.given["endpoint"]:
+		c.Warnings = append(c.Warnings, "tls has no effect without endpoint")
+	}
 	if sibling != nil && !c.zonesGiven {
 		c.Zones = sibling.Zones
 	}
@@ -24,9 +30,6 @@ func (c *Config) Settle(sibling *Config) (beside bool, err error) {
 	}
 	if !c.zonesGiven && (len(c.Forward()) == 0 || slices.Contains(c.Zones, ".")) {
 		return false, errors.New("the server block's zone is not the cluster's; name that, as in: headless cluster.local in-addr.arpa ip6.arpa")
-	}
-	if c.given["tls"] && !c.given["endpoint"] {
-		c.Warnings = append(c.Warnings, "tls has no effect without endpoint")
 	}
 	if sibling != nil && c.Isolate {
 		c.Warnings = append(c.Warnings, "isolate does not cover the zones of the kubernetes stanza; give both the same zones")
@@ -55,6 +58,11 @@ func (c *Config) inherit(s *Config) error {
 		c.Shared = slices.DeleteFunc(slices.Clone(c.Zones), func(z string) bool {
 			return !slices.ContainsFunc(s.Zones, func(o string) bool { return o == z || (zone.IsReverse(z) && nested(z, o)) })
 		})
+		for _, name := range []string{"pods", "ignore"} {
+			if c.given[name] {
+				c.Warnings = append(c.Warnings, name+" concerns names that kubernetes answers; set it there")
+			}
+		}
 		// With a selector of its own, a Service that is gone here may still be the sibling's.
 		if !c.given["labels"] && !c.given["manifests"] {
 			c.Linger = linger

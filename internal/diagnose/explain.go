@@ -131,7 +131,11 @@ func (e *explainer) explainName() {
 
 	e.checkFilters(svc, e.index)
 	if svc.Spec.Type == corev1.ServiceTypeExternalName {
-		e.add("alias", svc, "", "the Service is an alias, which has no names below it").fix("ask for %s", svc.Spec.ExternalName)
+		problem := "which has no names below it"
+		if e.Status == "NODATA" {
+			problem = "and its target has no " + e.Type + " record"
+		}
+		e.add("alias", svc, "", "the Service is an alias, %s", problem).fix("go on with: explain %s", svc.Spec.ExternalName)
 		return
 	}
 	e.checkEndpoints(svc)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/miekg/dns"
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/headless-dns/headless/internal/source/manifest"
+	"github.com/headless-dns/headless/internal/zone"
 )
 
 // LoadManifests adds the objects in files and folders; "-" is stdin. Those without a namespace get the given one.
@@ -107,6 +109,32 @@ func (l Loader) Workloads(ctx context.Context, namespace string) error {
 		return err
 	}
 	return l.add(l.Client.AppsV1().StatefulSets(namespace).List(ctx, all))
+}
+
+// Targets loads the Services and slices of the other namespaces that q leads to by way of ExternalNames.
+func (l Loader) Targets(ctx context.Context, q Question) error {
+	loaded, all := map[string]bool{q.Parts.Namespace: true, "": true}, metav1.ListOptions{}
+	for range zone.MaxAliases {
+		svc := l.service(q.Parts.Key())
+		if svc == nil || svc.Spec.ExternalName == "" {
+			break
+		}
+		q = l.question(dns.CanonicalName(svc.Spec.ExternalName))
+		namespace := q.Parts.Namespace
+		if loaded[namespace] {
+			continue
+		}
+		loaded[namespace] = true
+		if l.forbidden != nil && len(l.servicesIn(namespace)) == 0 {
+			if err := l.add(l.Client.CoreV1().Services(namespace).List(ctx, all)); err != nil {
+				return err
+			}
+		}
+		if err := l.add(l.Client.DiscoveryV1().EndpointSlices(namespace).List(ctx, all)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Address loads what may have an address: every slice and the pods with it, or else the given namespace.

@@ -113,18 +113,6 @@ func (s *service) ignored() bool {
 	return len(s.spec.ClusterIPs) == 0 || (s.index.opts.IgnoreEmpty && !s.summary.anyReady())
 }
 
-func (s *service) alias(q *Query, name *Name, r *Result) {
-	if name.Host != "" || name.Port != "" || name.Protocol != "" || name.Topology != "" {
-		r.Outcome = NoName
-		return
-	}
-	r.Outcome = Alias
-	if q.Type == dns.TypeCNAME {
-		r.Outcome = Answered
-	}
-	r.Answer = []dns.RR{&dns.CNAME{Hdr: header(q.Name, dns.TypeCNAME, s.policy.TTL), Target: s.spec.ExternalName}}
-}
-
 // exists reports whether the name, whose node is n, can have records. If not, it fills r with the denial.
 func (s *service) exists(name *Name, n *node, r *Result) bool {
 	u := &s.summary

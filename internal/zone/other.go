@@ -3,7 +3,6 @@ package zone
 import (
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/miekg/dns"
 
@@ -75,12 +74,6 @@ func (x *Index) resolvePod(q *Query, o *origin, name *Name, r *Result) {
 
 func versionRecord(owner string) dns.RR {
 	return &dns.TXT{Hdr: header(owner, dns.TypeTXT, schemaVersionTTL), Txt: []string{schemaVersion}}
-}
-
-// SOA returns the SOA of the zone that holds name, which must be one of x's.
-func (x *Index) SOA(name string) *dns.SOA {
-	at, _ := Match(x.opts.Zones, strings.ToLower(name))
-	return x.soa(&x.origins[at])
 }
 
 // soa returns the zone's SOA, whose serial is the time of the last change.

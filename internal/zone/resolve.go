@@ -15,12 +15,11 @@ type Query struct {
 	Client netip.Addr
 	// Room is how many bytes the records may take. StreamRoom is what they could take over TCP.
 	Room, StreamRoom int
-	// Whole asks for an answer even where a sibling would give it.
-	Whole bool
 	// Anonymous makes isolation treat the client as unknown.
 	Anonymous bool
 
 	lower string
+	whole bool // answer even where a sibling would
 }
 
 // Outcome is what became of a Query.
@@ -30,7 +29,7 @@ type Outcome uint8
 const (
 	Pass     Outcome = iota // another plugin's name
 	Answered                // Answer has the records
-	Alias                   // Answer has a CNAME, which the caller follows
+	Alias                   // Answer has CNAMEs that lead out of the cluster
 	NoData                  // the name exists without this type
 	NoName                  // the name does not exist
 	Interior                // part of a reverse name: names may exist below it
@@ -56,6 +55,12 @@ type Result struct {
 
 // Resolve answers q into r. Each call that returns several records is a step of the client's rotation.
 func (x *Index) Resolve(q *Query, r *Result) {
+	if x.resolveName(q, r); r.Outcome == Alias {
+		x.follow(q, r)
+	}
+}
+
+func (x *Index) resolveName(q *Query, r *Result) {
 	*r = Result{}
 	q.lower = strings.ToLower(q.Name)
 	at, rest := Match(x.names, q.lower)
@@ -63,7 +68,7 @@ func (x *Index) Resolve(q *Query, r *Result) {
 		return
 	}
 	o := &x.origins[at]
-	shared := o.shared && !q.Whole
+	shared := o.shared && !q.whole
 
 	// Read before the data: a denial made just before a sync must not pass for a certain one.
 	complete, live := x.complete(), x.live()

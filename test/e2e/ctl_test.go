@@ -42,6 +42,8 @@ var brokenNamespace = statefulSet("good", "good", 1) + headlessService("good", "
 	statefulSet("orphan", `""`, 1) + headlessService("orphan", "app: orphan", "") +
 	statefulSet("vip", "vip", 1) + service("vip", "selector: {app: vip}, ports: [{port: 80}]") +
 	workload("Deployment", "api", 1, "") + headlessService("api", "app: api", "{port: 8080}") +
+	service("far", "type: ExternalName, externalName: there.why-else.svc.cluster.local") +
+	service("lost", "type: ExternalName, externalName: slow.why.svc.cluster.local") +
 	service("manual", "clusterIP: None") + `
 ---
 {apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: manual-1}, addressType: IPv4, endpoints: [{addresses: [10.55.0.99]}]}
@@ -53,11 +55,13 @@ func TestHeadlessctl(t *testing.T) {
 	c := shared()
 	apply(t, "why", brokenNamespace)
 	apply(t, "why-not", headlessService("good", "app: good", ""))
+	c.Namespace(t, "why-else")
+	c.Put(t, fixture.Fleet("why-else/there", "10.55.1.1", 2)...)
 	api := deploymentPods(t, "why", "api", 1)[0]
 	for i, pod := range []string{"good-0", "typo-0", "slow-0", "stray-0", "orphan-0", "vip-0", api} {
 		c.RunPod(t, "why/"+pod, pod != "slow-0", fmt.Sprint("10.55.0.", i+1))
 	}
-	s := alone(t, "namespaces why default")
+	s := alone(t, "namespaces why why-else default")
 	for i, name := range map[int]string{1: "good", 4: "stray-hl", 5: "orphan", 7: "api"} {
 		s.Await(t, "A "+name+".why", fmt.Sprint("10.55.0.", i))
 	}
@@ -68,6 +72,8 @@ func TestHeadlessctl(t *testing.T) {
 		{"good-0.good", "", ""},
 		{"good.why", "", ""},
 		{"10.55.0.1", "", ""},
+		{"far", "", ""},
+		{"lost", "alias", "explain slow.why.svc"},
 		{"typo", "selector", "change App: typo to app: typo"},
 		{"typo-0.typo", "selector", "change App: typo to app: typo"},
 		{"10.55.0.2", "selector", "change App: typo to app: typo"},

@@ -33,7 +33,7 @@ func runInPod(t *testing.T, c *lab.Cluster, host *lab.Host, api netip.AddrPort, 
 		cp /etc/resolv.conf etc/ && cp %[4]s etc/coredns/Corefile
 		touch coredns && mount --bind %[5]s coredns
 		mount --bind %[6]s var/lib/headless
-		mount -o remount,ro %[1]s
+		mount -o remount,bind,ro %[1]s
 		echo 53 >/proc/sys/net/ipv4/ip_unprivileged_port_start
 		export KUBERNETES_SERVICE_HOST=%[7]s KUBERNETES_SERVICE_PORT=%[8]d
 		exec setpriv --no-new-privs --inh-caps=-all --bounding-set=-all,+sys_chroot chroot . /coredns -conf /etc/coredns/Corefile`,

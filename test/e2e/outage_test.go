@@ -108,6 +108,13 @@ func TestOutage(t *testing.T) {
 				o.path.Mend(t)
 				o.recovers(t)
 			})
+			t.Run("dropped packets", func(t *testing.T) {
+				lab.Run(t, lab.Shell(fmt.Sprintf(`nft 'table ip cut { chain in { type filter hook input priority 0; ip daddr %s drop; }; }'`, o.path.Addr.Addr())))
+				o.change(t)
+				o.endure(t, 7*time.Second)
+				lab.Run(t, lab.Shell("nft delete table ip cut"))
+				o.recovers(t)
+			})
 			t.Run("revoked RBAC", func(t *testing.T) {
 				c.Kubectl(t, "", "delete", "clusterrolebinding,clusterrole", "default-"+rights)
 				o.path.Cut() // an open watch is not authorized again

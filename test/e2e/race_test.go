@@ -66,10 +66,10 @@ func TestNoDataRace(t *testing.T) {
 	s.Signal(syscall.SIGTERM)
 	s.Wait(t)
 	lab.Must(t, lab.Has(lab.Read(t, snapshot), "10.68.2.6"))
-	// CoreDNS's own code is not this test's business: only accesses that are made from ours count.
-	ours := regexp.MustCompile(`(?m)^(?:Previous )?(?:[Rr]ead|[Ww]rite) at .*\n(?:  (?:runtime|slices|maps|internal)\S*\n.*\n)*  github.com/headless-dns/`)
-	if at := ours.FindStringIndex(s.Output()); at != nil {
-		t.Errorf("%.4000s", s.Output()[at[0]:])
+	// A race in CoreDNS alone is not this test's business.
+	for _, report := range strings.Split(s.Output(), "WARNING: DATA RACE")[1:] {
+		if regexp.MustCompile(`headless-dns/headless(\.|/internal)`).MatchString(report) {
+			t.Errorf("%.4000s", report)
+		}
 	}
-	t.Logf("races elsewhere: %d", strings.Count(s.Output(), "DATA RACE"))
 }

@@ -77,6 +77,12 @@ func TestSnapshot(t *testing.T) {
 		awaitSaved(t, file, "round2")
 		lab.Must(t, lab.Want("kept for inspection", lab.Read(t, file+".rejected"), "some other file"))
 	})
+	t.Run("beside kubernetes", func(t *testing.T) {
+		s := lab.NewServer(t, "headless {\nsnapshot "+lab.Write(t, "snapshot", good)+"\n}\n"+stanza("kubernetes", o.kubeconfig, "startup_timeout 100ms"))
+		s.Launch(t)
+		s.Await(t, "A kept.default", "10.49.0.1, 10.49.0.2")
+		s.Expect(t, "A round2.default", "SERVFAIL")
+	})
 	t.Run("isolate fails closed", func(t *testing.T) {
 		s := lab.Serve(t, o.directives("snapshot "+lab.Write(t, "snapshot", good), "isolate"))
 		s.Expect(t, "A kubernetes.default", "10.96.0.1")

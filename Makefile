@@ -8,7 +8,7 @@ export CGO_ENABLED := 0
 LDFLAGS := -s -w -X github.com/coredns/coredns/coremain.GitCommit=headless-$(VERSION)
 
 CONTROL_PLANE := etcd etcd-streaming kube-apiserver kube-controller-manager kubectl
-CLIENTS := ip nft nsenter setpriv openssl git gcc musl-gcc getent dig busybox curl etcdctl haproxy prometheus promtool dnsmasq
+CLIENTS := ip nft nsenter setpriv chroot openssl git gcc musl-gcc getent dig busybox curl etcdctl haproxy prometheus promtool dnsmasq
 with-tools = tools=$$(test/tools.sh $(1)) && PATH="$$PATH:$$tools" &&
 
 .PHONY: build run test test-unit test-e2e lint bench dist clean

@@ -18,7 +18,7 @@ import (
 
 var (
 	only    = flag.String("only", "", "run one part: speed, scale, rollout or memory")
-	rounds  = flag.Int("rounds", 7, "turns that each server gets at each workload")
+	rounds  = flag.Int("rounds", 9, "turns that each server gets at each workload")
 	length  = flag.Duration("length", time.Second, "of a turn")
 	profile = flag.String("profile", "", "folder for CPU profiles of the speed part, which are taken in place of figures")
 )

@@ -7,8 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/headless-dns/headless/internal/shard"
 )
 
 // Listener is told of changes, one at a time. It must not call the Store's writing methods.
@@ -228,35 +226,4 @@ func (s *Store) linkPod(p *Pod) { s.podsAt.add(p, p.Addrs...) }
 
 func (s *Store) unlinkPod(p *Pod) {
 	s.retired = append(s.retired, func() { s.podsAt.remove(p, p.Addrs...) })
-}
-
-// byAddr maps an address to the objects that have it. Readers keep the lists, so those are copied on write.
-type byAddr[T Object[T]] struct{ m shard.Map[netip.Addr, []T] }
-
-func (b *byAddr[T]) get(addr netip.Addr) []T {
-	objs, _ := b.m.Get(addr)
-	return objs
-}
-
-func (b *byAddr[T]) add(obj T, addrs ...netip.Addr) {
-	for _, addr := range addrs {
-		b.m.Update(addr, func(old []T) ([]T, bool) {
-			if slices.Contains(old, obj) {
-				return old, true
-			}
-			return append(slices.Clip(old), obj), true
-		})
-	}
-}
-
-func (b *byAddr[T]) remove(obj T, addrs ...netip.Addr) {
-	for _, addr := range addrs {
-		b.m.Update(addr, func(old []T) ([]T, bool) {
-			rest := old
-			if at := slices.Index(old, obj); at >= 0 {
-				rest = slices.Concat(old[:at], old[at+1:])
-			}
-			return rest, len(rest) > 0
-		})
-	}
 }

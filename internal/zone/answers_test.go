@@ -89,7 +89,8 @@ func TestAnswers(t *testing.T) {
 			fixture.Service("ns/a-metrics", "10.96.0.1", "h:1"), fixture.Slice("ns/a-metrics", 0, "", "10.0.0.1", "10.96.0.1"),
 			fixture.Service("ns/b-client", "None", ""), fixture.Slice("ns/b-client", 0, "", "10.0.0.1"), fixture.Service("ns/db", "None", ""), fixture.Slice("ns/db", 0, "", "db-0=10.0.0.1"),
 		}, map[string]string{
-			"PTR 10.0.0.1":                 "db-0.db.ns, 10-0-0-1.b-client.ns, 10-0-0-1.a-metrics.ns",
+			"PTR 10.0.0.1": "db-0.db.ns, 10-0-0-1.b-client.ns, 10-0-0-1.a-metrics.ns",
+			"PTR 1.0.0.0.0.0.a.0.f.f.f.f" + strings.Repeat(".0", 20) + ".ip6.arpa.": "NXDOMAIN",
 			"PTR 10.96.0.1":                "a-metrics.ns",
 			"PTR 0.10.in-addr.arpa.":       "interior",
 			"PTR 01.0.0.10.in-addr.arpa.":  "NXDOMAIN",

@@ -39,9 +39,10 @@ type member struct {
 
 // node is a name, with the record sets that have been asked of it.
 type node struct {
-	members []member // of a host; the root reads the slices
-	ready   int
-	sets    []*set
+	members  []member // of a host; the root reads the slices
+	ready    int
+	sets     []*set
+	firstSet [1]*set // holds sets while it can
 }
 
 // update moves s to a new version. Its cost follows the slices that changed.
@@ -98,7 +99,7 @@ func (s *service) setSpec(spec *cluster.Service) {
 }
 
 // forget drops all that was built. The next query builds what it needs.
-func (s *service) forget() { s.root.sets, s.hosts = nil, nil }
+func (s *service) forget() { s.root, s.hosts = node{}, nil }
 
 // apply adds (delta 1) or removes (delta -1) a member everywhere that it is counted or listed.
 func (s *service) apply(m member, delta int) {

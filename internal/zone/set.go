@@ -33,7 +33,8 @@ type set struct {
 	label string // of the host; empty for the Service's own name
 	ring  bool   // ordered by hash, so that a run of items survives scaling
 	items []*item
-	rrs   []dns.RR // of items
+	rrs   []dns.RR  // of items
+	only  [1]dns.RR // holds rrs while it can: a pod has one address, and a cache miss costs more than the lookup
 	bytes int
 }
 
@@ -94,8 +95,11 @@ func (s *service) buildSet(n *node, label string, sel selector) *set {
 		t.admit(s, it)
 		t.items = append(t.items, it)
 	}
-	t.rrs = make([]dns.RR, len(t.items))
+	t.rrs = slices.Grow(t.only[:0], len(t.items))[:len(t.items)]
 	t.render(s)
+	if n.sets == nil {
+		n.sets = n.firstSet[:0]
+	}
 	n.sets = append(n.sets, t)
 	return t
 }
@@ -211,7 +215,13 @@ func addressSize(qtype uint16) uint16 {
 
 func addressRecord(owner string, ttl uint32, addr netip.Addr) dns.RR {
 	if addr.Is4() {
-		return &dns.A{Hdr: header(owner, dns.TypeA, ttl), A: addr.AsSlice()}
+		// One allocation, which is one cache line.
+		rr := &struct {
+			dns.A
+			ip [4]byte
+		}{ip: addr.As4()}
+		rr.A = dns.A{Hdr: header(owner, dns.TypeA, ttl), A: rr.ip[:]}
+		return &rr.A
 	}
 	return &dns.AAAA{Hdr: header(owner, dns.TypeAAAA, ttl), AAAA: addr.AsSlice()}
 }

@@ -117,11 +117,12 @@ func startLoad(t lab.T, s *server, queries string, d time.Duration, more ...stri
 // race gives the servers turns one after another, so that a slow spell of the machine falls on all of them.
 func race(t lab.T, servers []*server, queries []string) [][]turn {
 	turns := make([][]turn, len(servers))
-	for round := range *rounds + 1 {
+	for i, s := range servers {
+		startLoad(t, s, queries[i], time.Second)() // fills caches
+	}
+	for range *rounds {
 		for i, s := range servers {
-			if outcome := startLoad(t, s, queries[i], *length)(); round > 0 { // the first warms up
-				turns[i] = append(turns[i], outcome)
-			}
+			turns[i] = append(turns[i], startLoad(t, s, queries[i], *length)())
 		}
 	}
 	return turns

@@ -18,8 +18,8 @@ import (
 
 var (
 	only    = flag.String("only", "", "run one part: speed, scale, rollout or memory")
-	rounds  = flag.Int("rounds", 9, "turns that each server gets at each workload")
-	length  = flag.Duration("length", time.Second, "of a turn")
+	rounds  = flag.Int("rounds", 21, "turns that each server gets at each workload")
+	length  = flag.Duration("length", 400*time.Millisecond, "of a turn")
 	profile = flag.String("profile", "", "folder for CPU profiles of the speed part, which are taken in place of figures")
 )
 

@@ -49,6 +49,14 @@ func TestSnapshot(t *testing.T) {
 		reply := o.Ask(t, question)
 		lab.Must(t, lab.Want(question, [2]string{fixture.Outcome(reply), fixture.ExtendedErrors(reply)}, want))
 	}
+	// The search path tries unknown names first. glibc and Go go on after SERVFAIL; musl needs the full name.
+	host, musl := lab.NewHost(t, "10.244.15.9/24", o.Client.Server, "elsewhere"), compile(t, "musl-gcc", "-static")
+	for _, command := range [][]string{
+		{"getent", "hosts", "kept-0.kept.default"}, {lab.Path("bin", "test", "client"), "host", "kept-0.kept.default", "1"}, {musl, "kept-0.kept.default" + fixture.Suffix, "1"},
+	} {
+		lab.Must(t, lab.Has(lab.Run(t, host.Command(command[0], command[1:]...)), "10.49.0.1"))
+	}
+	lab.Must(t, lab.Want("musl fails on a short name", host.Command(musl, "kept-0.kept.default", "1").Run() != nil, true))
 	lab.Must(t, lab.Want("reloaded", o.Reload(t, o.directives("snapshot "+path, "labels a=b", "startup_timeout 100ms")), false))
 	lab.Must(t, lab.Want("reloaded", o.Reload(t, o.directives("snapshot "+path, "ttl 9")), true))
 	o.endure(t, 0)

@@ -111,7 +111,7 @@ func (e *explainer) namelessPod(svc *corev1.Service, pod *corev1.Pod) {
 	plain, _ := trim.Pod(pod)
 	switch {
 	case HasFault(e.list) && pod.Spec.Hostname != "":
-	case !slices.Contains(e.podsOf(svc), pod):
+	case !selectsPod(svc, pod):
 		e.add("selector", svc, "", "the Service does not select pod %s", pod.Name).fix("make the selector and the pod's labels match")
 	case len(plain.Addrs) == 0:
 		e.add("no-address", pod, "", "the pod has no address (phase %s)", pod.Status.Phase).fix("see why with kubectl describe pod %s", pod.Name)

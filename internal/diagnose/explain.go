@@ -139,10 +139,12 @@ func (e *explainer) explainName() {
 		return
 	}
 	e.checkEndpoints(svc)
-	for _, slice := range e.Slices {
-		if slices.Contains(e.slicesOf(svc), slice) || len(svc.Spec.Selector) == 0 {
-			e.checkSlice(slice)
-		}
+	suspects := e.Slices // a hand-made one may lack its label
+	if len(svc.Spec.Selector) > 0 {
+		suspects = e.slicesOf(svc)
+	}
+	for _, slice := range suspects {
+		e.checkSlice(slice)
 	}
 	switch {
 	case e.Parts.Invalid:
@@ -203,8 +205,7 @@ func (e *explainer) explainAddress() {
 	for _, pod := range e.Pods {
 		if plain, _ := trim.Pod(pod); slices.Contains(plain.Addrs, e.Addr) {
 			e.link("Pod", isReady(pod) || e.Resolves, "%s, Ready: %t", plain.Key, isReady(pod))
-			services := where(e.Services, func(svc *corev1.Service) bool { return slices.Contains(e.podsOf(svc), pod) })
-			if len(services) == 0 && !e.Resolves {
+			if !e.Resolves && !slices.ContainsFunc(e.Services, func(svc *corev1.Service) bool { return selectsPod(svc, pod) }) {
 				e.unselected(pod)
 			}
 		}

@@ -139,12 +139,15 @@ func (l Loader) Targets(ctx context.Context, q Question) error {
 
 // Address loads what may have an address: every slice and the pods with it, or else the given namespace.
 func (l Loader) Address(ctx context.Context, addr, namespace string) (everywhere bool, err error) {
+	if l.forbidden != nil {
+		return false, l.Workloads(ctx, namespace)
+	}
 	slices, err := l.Client.DiscoveryV1().EndpointSlices(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
 	var pods runtime.Object
 	if err == nil {
 		pods, err = l.Client.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: "status.podIP=" + addr})
 	}
-	if apierrors.IsForbidden(err) || l.forbidden != nil {
+	if apierrors.IsForbidden(err) {
 		return false, l.Workloads(ctx, namespace)
 	}
 	if err = l.add(pods, err); err != nil {

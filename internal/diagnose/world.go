@@ -126,11 +126,13 @@ func selects(svc *corev1.Service, namespace string, set labels.Set) bool {
 	return true
 }
 
+// selectsPod is stricter than selects: a pod has all its labels already.
+func selectsPod(svc *corev1.Service, pod *corev1.Pod) bool {
+	return selects(svc, pod.Namespace, pod.Labels) && labels.ValidatedSetSelector(svc.Spec.Selector).Matches(labels.Set(pod.Labels))
+}
+
 func (w *World) podsOf(svc *corev1.Service) []*corev1.Pod {
-	selector := labels.SelectorFromValidatedSet(svc.Spec.Selector)
-	return where(w.Pods, func(p *corev1.Pod) bool {
-		return selects(svc, p.Namespace, p.Labels) && selector.Matches(labels.Set(p.Labels))
-	})
+	return where(w.Pods, func(pod *corev1.Pod) bool { return selectsPod(svc, pod) })
 }
 
 func (w *World) templatesOf(svc *corev1.Service) []podSpec {

@@ -107,13 +107,17 @@ func (d *decoder) add(n *yaml.Node, inherited typeMeta) error {
 		if known == kind || (meta.APIVersion == "" && known.Kind == meta.Kind) {
 			return d.addObject(n, meta.Kind, fresh)
 		}
-		// The API server would refuse these. Passing them over as other kinds would lose names without a word.
-		if essence(known.Kind) == essence(meta.Kind) && (kind.Group == "" || essence(kind.Group) == essence(known.Group)) {
+	}
+
+	// The API server would refuse a misspelling. Passing it over as another kind would lose names without a word.
+	meant := essence(meta.Kind)
+	for known := range d.kinds {
+		if essence(known.Kind) == meant && (kind.Group == "" || essence(kind.Group) == essence(known.Group)) {
 			want := schema.GroupVersion{Group: known.Group, Version: "v1"}
 			return lineError{lineOf(n, "kind"), fmt.Sprintf("%q of %q is unknown; want kind %s, apiVersion %s", meta.Kind, meta.APIVersion, known.Kind, want)}
 		}
 	}
-	if meta.Items.Kind == yaml.SequenceNode && strings.HasSuffix(essence(meta.Kind), "list") {
+	if meta.Items.Kind == yaml.SequenceNode && strings.HasSuffix(meant, "list") {
 		return lineError{lineOf(n, "kind"), fmt.Sprintf("%q is unknown; want kind List", meta.Kind)}
 	}
 	return nil
